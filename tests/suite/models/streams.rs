@@ -265,3 +265,22 @@ async fn a_reader_who_never_quite_stalls_cannot_run_a_call_into_its_deadline() {
     let answer = gateway.call(&mut session, &request).await.unwrap();
     assert_eq!((answer.result.is_ok(), answer.charged), (true, id("0.000018")));
 }
+
+#[tokio::test]
+async fn pieces_of_a_burst_reach_the_caller_in_order_though_the_provider_then_falls_silent() {
+    let app = App::now("").await;
+    let feed = Feed::to(&app, "w0 ");
+    let mut response = open(&app.client).await;
+    let mut text = read_until(&mut response, "w0 ").await;
+    for burst in [1..3, 3..200, 200..201] {
+        burst.clone().for_each(|n| feed.send(&[piece(&format!("w{n} "))]));
+        text += &read_until(&mut response, &format!("w{} ", burst.end - 1)).await;
+    }
+    // The last pieces come with the end.
+    (201..210).for_each(|n| feed.send(&[piece(&format!("w{n} "))]));
+    feed.send(&ending(true));
+    text += &response.text().await.unwrap();
+    let places: Vec<_> = (0..210).map(|n| text.find(&format!("w{n} ")).expect(&text)).collect();
+    assert!(places.is_sorted() && text.ends_with("data: [DONE]\n\n"), "{text}");
+    assert_eq!(text.matches(r#""content":"w"#).count(), 210);
+}

@@ -134,7 +134,7 @@ impl Tools for Unreliable {
         let mut rng = chaos.fork();
         let fault = rng.choice(TOOL_FAULTS).filter(|_| rng.f64() < chaos.rate * 1.5);
         let midway = rng.choice([ToolFault::Deadline, ToolFault::DiesMidway]);
-        let fault = if invocation.streamed && rng.f64() < 0.3 { midway } else { fault };
+        let fault = if invocation.streamed && rng.f64() < 0.5 { midway } else { fault };
         async move {
             maybe_die(&mut rng, chaos.rate / 10.0).await;
             let Allowance { money, tokens } = invocation.allowance;
@@ -214,7 +214,7 @@ async fn trickle(
     rng: &mut Rng,
 ) -> (Outcome, Vec<Note>) {
     if fault == Some(ToolFault::Deadline) {
-        invocation.time_left = Duration::from_millis(rng.u64(30..150));
+        invocation.time_left = Duration::from_millis(rng.u64(10..70));
     }
     let (notes, mut listener) = Notes::with_room(1);
     // With the channel full, the tool waits for each piece to be taken.
@@ -223,10 +223,12 @@ async fn trickle(
     }
     let read = async {
         let mut sent = Vec::new();
-        while let Some(note) = listener.recv().await {
+        loop {
+            // Before the first piece too, or the rest would come as one burst.
             if !listener.is_closed() {
                 sleep(Duration::from_millis(20)).await;
             }
+            let Some(note) = listener.recv().await else { break };
             sent.push(note);
         }
         sent.retain(|note| !matches!(note, Note::Progress(_)));

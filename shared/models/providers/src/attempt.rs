@@ -103,7 +103,8 @@ async fn post(call: &mut Call<'_>, reply: &mut Reply) -> Result<Response, Provid
 }
 
 impl Exchange<'_> {
-    /// Reads whatever the provider sends next. Returns whether more is to come.
+    /// Reads whatever the provider sends next. Returns whether more is to come. A stream loses
+    /// nothing if this is dropped while it waits.
     pub async fn advance(&mut self) -> Result<bool, ProviderError> {
         let read = self.read().await;
         self.outlet.translate(&self.reply);
@@ -121,10 +122,14 @@ impl Exchange<'_> {
         self.reply.reasoned
     }
 
-    /// The stream's next events for the caller. There are none until the model has written
+    /// Whether a stream has events for the caller. It has none until the model has written
     /// something, so that an attempt which fails sooner can still fall back.
+    pub fn has_events(&self) -> bool {
+        self.outlet.has_events() && (self.reply.has_output() || self.reply.ended)
+    }
+
     pub fn take_events(&mut self) -> String {
-        if self.reply.has_output() || self.reply.ended { self.outlet.take() } else { String::new() }
+        if self.has_events() { self.outlet.take() } else { String::new() }
     }
 
     /// `charged` is the usage to show if the provider gave none that can be used.

@@ -117,6 +117,10 @@ impl<'a> Outlet<'a> {
         self.write(events);
     }
 
+    pub fn has_events(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
     pub fn take(&mut self) -> String {
         std::mem::take(&mut self.ready)
     }

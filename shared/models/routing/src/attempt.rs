@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use crate::{
     Answer, Candidate, Miss, ModelCall, USUAL_ANSWER_TOKENS, Work,
+    burst::Burst,
     race::{Race, Wait},
     refusal,
 };
@@ -118,9 +119,19 @@ impl<'a, 'c> Attempt<'a, 'c> {
         let cap = Cap { tokens, is_models_own: self.candidate.own_cap == Some(tokens) };
         let sent = send(target, request, cap, call.listener.is_some(), call.id);
         self.exchange = Some(self.wait.on(sent).await?);
-        let mut owed = 0;
+        let (mut owed, mut burst) = (0, Burst::default());
         while let Some(exchange) = &mut self.exchange {
-            let more = self.wait.on(exchange.advance()).await;
+            let more = tokio::select! {
+                biased;
+                more = self.wait.on(exchange.advance()) => {
+                    if matches!(more, Ok(true)) && exchange.has_events() && burst.goes_on() {
+                        continue;
+                    }
+                    more
+                }
+                () = burst.overdue() => Ok(true),
+            };
+            burst.passed();
             // What came with a failure is passed on too, unless the next model can still be asked.
             let passes = more.is_ok() || self.wait.delivered;
             let events = if passes { exchange.take_events() } else { String::new() };

@@ -2,6 +2,7 @@
 //! in the tool's function: it orders the plan's [`Route`] by health, and tries one model after another.
 
 mod attempt;
+mod burst;
 mod cool_down;
 mod dispatch;
 mod health;
