@@ -63,6 +63,17 @@ pub struct Hold {
     bounds: Arc<[Bound]>,
 }
 
+/// What one admission's earlier rounds have done.
+struct Progress {
+    arrived: Instant,
+    /// A slot that a refill may have reached.
+    tried: Option<u32>,
+    /// What it has taken at the gate, once it has passed.
+    pass: Option<rates::Pass>,
+    /// Whether it has written to a lane that had room. Only the first such write goes beside the gate's.
+    has_sat: bool,
+}
+
 /// A hold to be opened, or raised.
 struct Ask<'a> {
     id: &'a HoldId,
@@ -97,39 +108,14 @@ impl Meter {
         snapshot: &AccountSnapshot,
         ticket: &Ticket<'_>,
     ) -> Result<Admission, Refusal> {
-        let (arrived, mut tried, mut pass, mut has_sat) = (Instant::now(), None, None, false);
-        // Each round tries a lane that has room, or else refills one or adds one.
+        let mut progress =
+            Progress { arrived: Instant::now(), tried: None, pass: None, has_sat: false };
         let admission = loop {
-            if arrived.elapsed() >= PATIENCE {
-                break Err(contended());
-            }
-            let ask = self.ask(snapshot, ticket);
-            let round = match tried.is_none().then(|| ask.seat()).flatten() {
-                Some((seat, grant)) if !has_sat => {
-                    let toll = self.toll(snapshot, ticket, grant.hold).await?;
-                    if !self.seems_open(&toll).await? {
-                        return Ok(Admission::Outdated);
-                    }
-                    match tokio::join!(self.sit(&ask, seat, grant), self.pass(&toll)) {
-                        (Ok(Some(hold)), passed) => return self.unless_stopped(hold, passed).await,
-                        (Ok(None), Ok(None)) => return Ok(Admission::Outdated),
-                        (lane, passed) => {
-                            (pass, has_sat) = (passed.ok().flatten(), true);
-                            lane.map(|_| None)
-                        }
-                    }
-                }
-                Some((seat, grant)) => {
-                    let hold = self.sit(&ask, seat, grant).await;
-                    hold.map(|hold| hold.map(|hold| Admission::Held(hold.into())))
-                }
-                None => self.refill(&ask, arrived, &mut tried).await,
-            };
-            if let Some(admission) = round.transpose() {
+            if let Some(admission) = self.round(snapshot, ticket, &mut progress).await.transpose() {
                 break admission;
             }
         };
-        match (admission, pass) {
+        match (admission, progress.pass) {
             (Ok(Admission::Held(hold)), None) => {
                 // The rate comes last, so that nobody waits it out only to be refused for good.
                 let passed = async {
@@ -144,6 +130,39 @@ impl Meter {
                 self.give_back(pass.unwrap_or_default()).await;
                 refused
             }
+        }
+    }
+
+    /// Tries a lane that has room, or else refills one or adds one. `None` asks for another round.
+    async fn round(
+        &self,
+        snapshot: &AccountSnapshot,
+        ticket: &Ticket<'_>,
+        progress: &mut Progress,
+    ) -> Result<Option<Admission>, Refusal> {
+        if progress.arrived.elapsed() >= PATIENCE {
+            return Err(contended());
+        }
+        let ask = self.ask(snapshot, ticket);
+        let Some((seat, grant)) = progress.tried.is_none().then(|| ask.seat()).flatten() else {
+            return self.refill(&ask, progress.arrived, &mut progress.tried).await;
+        };
+        let held = |hold: Option<Hold>| hold.map(|hold| Admission::Held(hold.into()));
+        if std::mem::replace(&mut progress.has_sat, true) {
+            return self.sit(&ask, seat, grant).await.map(held);
+        }
+        let toll = self.toll(snapshot, ticket, grant.hold).await?;
+        if !self.seems_open(&toll).await? {
+            return Ok(Some(Admission::Outdated));
+        }
+        match tokio::join!(self.sit(&ask, seat, grant), self.pass(&toll)) {
+            (lane, Ok(Some(pass))) => {
+                progress.pass = Some(pass);
+                lane.map(held)
+            }
+            (Ok(Some(hold)), stopped) => self.unless_stopped(hold, stopped).await.map(Some),
+            (Ok(None), Ok(None)) => Ok(Some(Admission::Outdated)),
+            (lane, _) => lane.map(|_| None),
         }
     }
 
