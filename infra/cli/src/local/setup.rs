@@ -1,8 +1,8 @@
 //! What the local host makes for itself, so that it works with no configuration.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use meterline_config::{File, Options, Plan, follow_environment};
-use meterline_domain::{AccountId, ApiKey, Money};
+use meterline_domain::{Account, AccountId, ApiKey, MemberId, Money};
 use meterline_meter::{KeySettings, NewKey};
 use meterline_store::EntryKind;
 use serde_json::json;
@@ -34,7 +34,7 @@ pub(crate) async fn open_sign_up(target: &Target) -> Result<()> {
 pub async fn start(target: &Target, local: &Local, file: Option<&File>) -> Result<ApiKey> {
     let _turn = local.folder.lock(KEY_FILE)?;
     follow_environment(&target.host, file.is_some_and(File::has_providers)).await?;
-    open_account(target).await?;
+    open_account(target, local).await?;
     allow_all_tools(target).await?;
     let plan = match file {
         Some(file) => Plan::of(&target.host, file, Options::default()).await?,
@@ -49,20 +49,29 @@ pub async fn start(target: &Target, local: &Local, file: Option<&File>) -> Resul
 
 /// The key of the last start, revoked or not. Where there was none, this is the first start.
 pub async fn key(target: &Target, local: &Local) -> Result<ApiKey> {
-    match kept_key(local)? {
-        Some(key) => Ok(key),
-        None => start(target, local, None).await,
+    if let Some(key) = kept_key(local)? {
+        return Ok(key);
     }
+    // The folder may be served, where a funded account that nobody asked for would be a leak.
+    let accounts = target.store().account_ids().await?;
+    ensure!(
+        accounts.is_empty() || accounts.contains(&account()),
+        "this folder has no account `dev` to call as; give --key, or set METERLINE_KEY"
+    );
+    start(target, local, None).await
 }
 
-async fn open_account(target: &Target) -> Result<()> {
-    if target.store().account(&account()).await?.is_some() {
-        return Ok(());
-    }
+async fn open_account(target: &Target, local: &Local) -> Result<()> {
+    let rate = match target.store().account(&account()).await? {
+        None => "requests_per_minute = 600",
+        // A file that was applied before the first start has only added to the account.
+        Some(stated) if !has_key(local) && first_owner(&stated.value).is_none() => "",
+        Some(_) => return Ok(()),
+    };
     // A file that was applied before the first start may have given `dev` another home.
     let taken = target.books().accounts.home(&"dev".parse()?).await?.is_some();
     let admin = if taken { "dev-admin" } else { "dev" };
-    let settings = include_str!("first-start.toml").replace("ADMIN", admin);
+    let settings = include_str!("first-start.toml").replace("ADMIN", admin).replace("RATE", rate);
     let file = File::parse("the local host's first settings", settings)?;
     carry_out(Plan::of(&target.host, &file, Options::default()).await?).await?;
     let (books, kind) = (target.books(), EntryKind::Promotional);
@@ -70,7 +79,7 @@ async fn open_account(target: &Target) -> Result<()> {
     Ok(())
 }
 
-/// For an account `dev` that a file, or an earlier version, made without `allow_tools`.
+/// Unless a file has stated `allow_tools`.
 async fn allow_all_tools(target: &Target) -> Result<()> {
     if target.store().account(&account()).await?.is_some_and(|it| it.value.allow_tools.is_none()) {
         let file = File::parse("the local host's settings", "accounts.dev.allow_tools = ['*']")?;
@@ -98,10 +107,14 @@ async fn stands(target: &Target, key: &ApiKey) -> Result<bool> {
     Ok(keys.iter().any(|record| record.active && record.id == key.hash().id()))
 }
 
+fn first_owner(account: &Account) -> Option<&MemberId> {
+    account.admins.first().or(account.members.first())
+}
+
 async fn new_key(target: &Target, local: &Local) -> Result<ApiKey> {
     let settings = target.books().snapshots.existing(&account()).await?.account;
-    let owner = settings.admins.first().or(settings.members.first());
-    let owner = owner.context("the account `dev` has no member to own the local key; apply one")?;
+    let owner = first_owner(&settings)
+        .context("the account `dev` has no member to own the local key; apply one")?;
     let name = Some("meterline dev".into());
     let new = NewKey::granted(owner.clone(), KeySettings { name, ..KeySettings::default() });
     let (_, key) = target.books().keys.create(&account(), new, target.actor()).await?;

@@ -154,3 +154,22 @@ async fn host_starts_although_a_file_gave_its_usual_member_another_home() {
     let host = desk.dev("").await;
     assert_eq!(host.account(&host.key).await["member"], "dev-admin");
 }
+
+#[tokio::test]
+async fn settings_for_dev_that_are_applied_before_the_first_start_add_to_what_it_makes() {
+    let desk = Desk::empty().await;
+    desk.apply("[accounts.dev]\nallow_tools = ['query_usage']\nrequests_per_minute = 7").await;
+    assert_eq!(desk.json("call query_usage").await["balance"], "5000");
+    desk.refuses(r#"call check_security {"prompt":"hi"}"#, "Unknown tool").await;
+    let account = desk.target().await.store().account(&"dev".parse().unwrap()).await.unwrap();
+    assert_eq!(account.unwrap().value.requests_per_minute, Some(7));
+}
+
+#[tokio::test]
+async fn call_without_a_key_makes_no_account_in_a_folder_that_has_others() {
+    let desk = Desk::empty().await;
+    desk.apply("[accounts.acme]\nmembers = ['ann']").await;
+    desk.refuses("call query_usage", "give --key").await;
+    assert_eq!(desk.target().await.store().account_ids().await.unwrap().len(), 1);
+    assert!(!desk.path(".meterline/key").exists());
+}

@@ -37,7 +37,7 @@ async fn calls_are_the_signed_in_members_until_logout() {
     assert_eq!(desk.json("call query_usage").await["account"], "acme");
     assert_eq!(desk.audit("--account acme --member colleague").await.len(), 1);
     desk.json("logout").await;
-    assert_eq!(desk.json("call query_usage").await["account"], "dev");
+    desk.refuses("call query_usage", "give --key").await;
 }
 
 #[tokio::test]

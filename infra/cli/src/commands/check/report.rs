@@ -59,6 +59,7 @@ impl fmt::Display for Report<'_> {
         writeln!(f, "{}", text(&answer["coverage"]["note"]))?;
         match answer["meter"]["replayed"] == true {
             true => write!(f, "This is an earlier answer, replayed free; --fresh checks again.")?,
+            false if answer["meter"]["charged"] == "1" => write!(f, "Charged 1 credit.")?,
             false => write!(f, "Charged {} credits.", text(&answer["meter"]["charged"]))?,
         }
         write!(f, " Audit record {}.", text(&answer["audit"]["id"]))
