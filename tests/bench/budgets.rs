@@ -82,7 +82,7 @@ async fn library(app: &App) {
     row("CPU of routing and provider alone, ms", &ours, "TensorZero", &theirs, None);
 }
 
-async fn cold_start(app: &App) {
+pub async fn cold_start(app: &App) {
     let text = "word ".repeat(205);
     let [mut ours, mut theirs, mut our_peak, mut their_peak]: [Runs; 4] = Default::default();
     for _ in 0..COLD_STARTS {

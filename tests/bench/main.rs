@@ -4,10 +4,12 @@ mod agent;
 mod answers;
 mod budgets;
 mod company;
+mod delays;
 mod gateway;
 mod measure;
 mod peers;
 mod reach;
+mod refusals;
 mod routes;
 mod site;
 mod soak;
@@ -26,16 +28,25 @@ async fn main() {
         traffic::run(|_| true, true).await;
         budgets::run().await;
         store_costs::run().await;
+        delays::run().await;
     }
     if traffic::MEASURES.into_iter().any(wanted) {
         heading();
         traffic::run(wanted, wanted("python")).await;
+    }
+    if wanted("start") {
+        heading();
+        budgets::cold_start(&meterline_tests::App::now("").await).await;
+        delays::run().await;
     }
     if wanted("wide") || wanted("routes") {
         routes::run().await;
     }
     if wanted("wide") {
         wide::run().await;
+    }
+    if wanted("refusals") {
+        refusals::run().await;
     }
     if wanted("company") {
         company::run().await;

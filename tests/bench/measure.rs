@@ -2,7 +2,7 @@
 
 use std::{fmt, fs, path::PathBuf, time::Instant};
 
-pub const ROUNDS: usize = 3;
+pub const ROUNDS: usize = 5;
 /// The kernel's `USER_HZ` is 100 on every Linux.
 const TICK_MS: f64 = 10.0;
 

@@ -17,7 +17,9 @@ use meterline_clients::secrets::Secrets;
 use meterline_domain::Clock;
 use meterline_embedded::{Engine, Request, STACK};
 use meterline_router::{Gateway, InProcess, Issuer, Options};
-use meterline_tests::{AUDIENCE, Client, Dev, PROVIDER_SECRET, Tap, TestIssuer, serve};
+use meterline_tests::{
+    AUDIENCE, Client, Dev, PROVIDER_SECRET, Tap, TestIssuer, described_stack, serve,
+};
 use serde_json::Value;
 
 use crate::measure::{memory_mb, ms_since};
@@ -56,9 +58,7 @@ impl Reach {
         let url =
             serve(Gateway::new(tap.store(), tools, Clock::system(), options).into_app()).await;
 
-        let outputs = format!(
-            "<Outputs><member><OutputKey>Url</OutputKey><OutputValue>{url}</OutputValue></member></Outputs>"
-        );
+        let outputs = described_stack(&[("Url", &url)]);
         let aws = Router::new().fallback(async move |headers: HeaderMap, body: Bytes| {
             let Some(target) = headers.get("x-amz-target") else { return outputs.into_response() };
             let reply = tap.deliver(Request::new(target.to_str().unwrap(), &body)).await.unwrap();

@@ -1,14 +1,12 @@
-//! The budgets that are counts at the store, and the delay that a stream adds.
+//! The budgets that are counts at the store.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use axum::response::IntoResponse;
 use futures::future::join_all;
-use meterline_tests::{App, BASE_CONFIG, Client, Cloud, Dev, Provider, Trip, completion};
-use reqwest::Method;
-use serde_json::{Value, json};
+use meterline_tests::{App, Cloud, Trip, completion};
+use serde_json::json;
 
-use crate::measure::{Runs, figure, heading, ms_since, wall_ms};
+use crate::measure::{Runs, figure, heading, wall_ms};
 
 const STORED_PROMPT: &str = r#"
 [accounts.acme.prompts.greet]
@@ -22,7 +20,6 @@ pub async fn run() {
     round_trips().await;
     write_units().await;
     report_rows().await;
-    first_token().await;
 }
 
 async fn round_trips() {
@@ -106,36 +103,4 @@ async fn report_rows() {
             usage["byModel"][0]["requests"]
         );
     }
-}
-
-async fn first_token() {
-    let (provider, data) = (Provider::start().await, tempfile::tempdir().unwrap());
-    provider.script(|_| {
-        let usage = json!({ "prompt_tokens": 12, "completion_tokens": 3 });
-        let chunk = json!({ "choices": [{ "index": 0, "delta": { "content": "pong" }, "finish_reason": "stop" }], "usage": usage });
-        ([("content-type", "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n")).into_response()
-    });
-    let dev = Dev::start(data.path(), Some(&BASE_CONFIG.replace("MOCK_URL", &provider.url))).await;
-    let chat = json!({ "model": "small", "stream": true, "messages": [{ "role": "user", "content": "ping" }] });
-    let mut added = Runs::default();
-    for _ in 0..100 {
-        added.0.push(
-            until_token(&dev.client, &chat).await
-                - until_token(&Client::new(&provider.url), &chat).await,
-        );
-    }
-    println!(
-        "| Time added before a stream's first token in `meterline dev`, ms | {} | 5 |",
-        figure(added.median())
-    );
-}
-
-async fn until_token(client: &Client, chat: &Value) -> f64 {
-    let start = Instant::now();
-    let mut response =
-        client.request(Method::POST, "/v1/chat/completions").json(chat).send().await.unwrap();
-    while !String::from_utf8_lossy(&response.chunk().await.unwrap().unwrap()).contains("pong") {}
-    let took = ms_since(start);
-    response.text().await.unwrap();
-    took
 }
