@@ -100,6 +100,25 @@ async fn json_inside_a_string_cannot_get_round_those_limits() {
 }
 
 #[tokio::test]
+async fn the_arguments_of_translated_tool_calls_may_have_100_000_values_together() {
+    let app = App::start().await;
+    app.grant("acme", "10000").await;
+    let request = |past: usize| {
+        let turns = [49_998, 49_998 + past].into_iter().enumerate().flat_map(|(n, zeros)| {
+            let (id, arguments) = (format!("c{n}"), json!({ "a": vec![0; zeros] }).to_string());
+            [
+                json!({ "type": "function_call", "call_id": id, "name": "f", "arguments": arguments }),
+                json!({ "type": "function_call_output", "call_id": id, "output": "done" }),
+            ]
+        });
+        json!({ "input": Value::from_iter(turns), "store": false })
+    };
+    app.client.post("/v1/responses", request(0)).await.answer();
+    assert_refused(&app.client.post("/v1/responses", request(1)).await, "100001 JSON values");
+    assert_eq!(app.provider.calls(), 1);
+}
+
+#[tokio::test]
 async fn a_prompt_may_be_1_mb_however_it_is_given() {
     let app = App::with(PROMPT).await;
     let requests = |text: &str| {
@@ -226,6 +245,23 @@ async fn an_embeddings_request_may_have_2048_inputs_and_8192_dimensions() {
     assert_refused(&embed(2049, 8192, 1).await, "1 to 2048 inputs");
     assert_refused(&embed(2048, 8193, 1).await, "1 to 8192");
     assert_refused(&embed(2048, 8192, 1023).await, "too long");
+    assert_eq!(app.provider.calls(), 1);
+}
+
+#[tokio::test]
+async fn an_embeddings_request_may_have_any_number_of_token_ids_but_not_of_other_values() {
+    let app = App::with(VECTORS).await;
+    app.provider.script(|_| Json(json!({ "data": vec![json!({}); 40] })).into_response());
+    let embed = async |body: Value| app.client.post("/v1/embeddings", body).await;
+    embed(json!({ "model": "e", "input": vec![vec![7; 4000]; 40] })).await.answer();
+    let fields = (0..100_000).map(|n| (format!("f{n}"), json!(0)));
+    for body in [
+        json!({ "model": "e", "input": vec!["a"; 100_000] }),
+        json!({ "model": "e", "input": vec![[7]; 100_000] }),
+        fields.collect(),
+    ] {
+        assert_refused(&embed(body).await, "the limit is 100000");
+    }
     assert_eq!(app.provider.calls(), 1);
 }
 

@@ -4,7 +4,7 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use meterline_domain::{Code, Credits, Refusal, TraceParent, limits};
+use meterline_domain::{Code, Credits, JsonSize, Refusal, TraceParent, limits};
 use meterline_meter::Answer;
 
 use indexmap::IndexMap;
@@ -138,7 +138,17 @@ pub fn parse(body: &[u8]) -> Result<Value, Refusal> {
 
 /// The body as JSON that is within the limits, with nothing built from it yet.
 pub(crate) fn checked(body: &[u8]) -> Result<&RawValue, Refusal> {
-    let (depth, values) = measure(body);
+    let JsonSize { depth, values, .. } = JsonSize::of(body);
+    within_limits(body, depth, values)
+}
+
+/// The same for lists of token ids, of which there may be any number since no tree is built of them.
+pub(crate) fn checked_but_for_numbers(body: &[u8]) -> Result<&RawValue, Refusal> {
+    let JsonSize { depth, values, listed_numbers } = JsonSize::of(body);
+    within_limits(body, depth, values - listed_numbers)
+}
+
+fn within_limits(body: &[u8], depth: usize, values: usize) -> Result<&RawValue, Refusal> {
     if depth > limits::JSON_DEPTH {
         return Err(parse_error(format!(
             "the JSON is nested deeper than the limit of {}",
@@ -156,39 +166,10 @@ pub(crate) fn checked(body: &[u8]) -> Result<&RawValue, Refusal> {
     Ok(json)
 }
 
-pub(crate) fn not_json(error: serde_json::Error) -> Refusal {
+fn not_json(error: serde_json::Error) -> Refusal {
     parse_error(format!("the body is not valid JSON: {error}"))
 }
 
 fn parse_error(problem: String) -> Refusal {
     Refusal::new(Code::InvalidArguments, format!("Parse error: {problem}."))
-}
-
-/// How deep valid JSON is nested, and how many values it has.
-fn measure(json: &[u8]) -> (usize, usize) {
-    let (mut depth, mut deepest, mut values) = (0_usize, 0, 1);
-    let (mut rest, mut previous) = (json, b' ');
-    while let [byte, after @ ..] = rest.trim_ascii_start() {
-        rest = after;
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b'"' => rest = after_string(rest),
-            _ => {}
-        }
-        let first = matches!(previous, b'[' | b'{') && !matches!(byte, b']' | b'}');
-        values += usize::from(first || *byte == b',');
-        (deepest, previous) = (deepest.max(depth), *byte);
-    }
-    (deepest, values)
-}
-
-fn after_string(mut rest: &[u8]) -> &[u8] {
-    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
-        if rest[at] == b'"' {
-            return &rest[at + 1..];
-        }
-        rest = rest.get(at + 2..).unwrap_or_default();
-    }
-    &[]
 }

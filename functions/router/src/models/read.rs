@@ -36,9 +36,8 @@ impl ToolRequest {
         bytes: Bytes,
         limit: usize,
     ) -> Result<Self, Refusal> {
-        // A batch of token ids has more values than any other request may, and no tree is built of it.
         let body: &RawValue = match endpoint {
-            Endpoint::Embeddings => serde_json::from_slice(&bytes).map_err(wire::not_json)?,
+            Endpoint::Embeddings => wire::checked_but_for_numbers(&bytes)?,
             _ => wire::checked(&bytes)?,
         };
         let idempotency_key = wire::idempotency_key(headers);

@@ -48,10 +48,8 @@ impl Passage {
             ProviderKind::Bedrock => vec![Wire::Converse],
             ProviderKind::Echo => vec![Wire::Echo],
         };
-        let passages = wires.into_iter().map(|wire| Self::by(wire, provider, request));
-        passages
-            .reduce(|first, second| first.or_else(|why| second.or(Err(why))))
-            .expect("there is a wire")
+        let by = |wire: &Wire| Self::by(*wire, provider, request);
+        by(&wires[0]).or_else(|why| wires[1..].iter().find_map(|wire| by(wire).ok()).ok_or(why))
     }
 
     pub fn by(wire: Wire, provider: &Provider, request: &Request) -> Read<Self> {

@@ -6,6 +6,7 @@ mod survey;
 
 use std::sync::OnceLock;
 
+use meterline_domain::{JsonSize, limits::JSON_VALUES};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
@@ -13,7 +14,7 @@ pub(crate) use self::rules::{chat_parameters, is_default};
 pub use self::{rules::references, survey::Survey};
 use crate::{
     Format, Invalid,
-    conversation::Conversation,
+    conversation::{Content, Conversation},
     json::{Loose, Read, invalid, raw, sparse},
     tokenizer::tokens_in,
 };
@@ -155,7 +156,23 @@ impl Request {
     }
 
     pub(crate) fn conversation(&self) -> Read<&Conversation> {
-        let read = self.conversation.get_or_init(|| self.format().read_request(&self.body));
-        read.as_ref().map_err(Clone::clone)
+        let read = || self.format().read_request(&self.body).and_then(within_limits);
+        self.conversation.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+}
+
+/// A call's arguments came as a string, which the body's limits counted as one value. A translation
+/// builds their tree.
+fn within_limits(conversation: Conversation) -> Read<Conversation> {
+    let values = conversation.blocks().map(|content| match content {
+        Content::Call(call) => JsonSize::of(call.arguments.as_bytes()).values,
+        _ => 0,
+    });
+    match values.sum() {
+        ..=JSON_VALUES => Ok(conversation),
+        values => invalid(
+            "arguments",
+            format!("the tool calls have {values} JSON values, and the limit is {JSON_VALUES}"),
+        ),
     }
 }
