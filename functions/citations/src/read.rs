@@ -37,9 +37,17 @@ impl<Input: Serialize> Read<Input> {
         cost: Price,
         context: &RequestContext<'_>,
     ) -> Result<Prepared<Self>, Refusal> {
+        Ok(Prepared { basis: basis(context).await?, ..Self::on_any_corpus(input, cost, context) })
+    }
+
+    /// For an answer that no change of the case law could alter.
+    pub fn on_any_corpus(
+        input: Input,
+        cost: Price,
+        context: &RequestContext<'_>,
+    ) -> Prepared<Self> {
         let (price, sources) = (price(context.deployment, cost), context.deployment.corpus.clone());
-        let (need, basis) = (Need::money(price), basis(context).await?);
-        Ok(Prepared { need, basis, ..Prepared::free(Self { input, price, sources }) })
+        Prepared { need: Need::money(price), ..Prepared::free(Self { input, price, sources }) }
     }
 }
 

@@ -36,7 +36,7 @@ impl Gateway {
         let claim = &*claim;
         let notes = if tool.rules.streams { request.notes.clone() } else { Arc::default() };
         if tool.rules.reads_books {
-            drop(self.books.meter.settled(&session.caller.account, &[]).await);
+            drop(self.books.meter.finish_dead_calls(&session.caller.account).await);
         }
         let mut renewals = Renewals::default();
         let running = self.run_tool(session, request, tool, claim, hold, &notes);

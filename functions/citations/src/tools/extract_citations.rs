@@ -49,7 +49,7 @@ impl Tool for ExtractCitations {
     ) -> Result<Prepared<Self::Job>, Refusal> {
         check_text("text", &input.text)?;
         let weight = weight_of_text(&input.text);
-        Ok(Prepared { weight, ..Read::prepare(input, EXTRACT, context).await? })
+        Ok(Prepared { weight, ..Read::on_any_corpus(input, EXTRACT, context) })
     }
 
     async fn run(_: &Context, job: Self::Job, _: &Call) -> Outcome<Self::Output> {

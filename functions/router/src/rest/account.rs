@@ -33,7 +33,7 @@ async fn show(
     SignedIn(session): SignedIn,
 ) -> Result<Response, Refused> {
     let (caller, snapshot, books) = (&session.caller, &session.snapshot, &gateway.books);
-    books.meter.settled(&caller.account, &[]).await?;
+    books.meter.finish_dead_calls(&caller.account).await?;
     let summary = books.summary(&snapshot.id, &snapshot.account, Some(caller), books.clock.now());
     let (limits, active_keys) = futures::try_join!(summary, books.keys.count(&caller.account))?;
     Ok(ok(&AccountView {

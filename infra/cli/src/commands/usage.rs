@@ -106,7 +106,7 @@ pub async fn run(args: Args, cli: &Cli) -> Result<Exit> {
     }
     let mut shown = Shown { usage, limits: None };
     if let Some(snapshot) = snapshot {
-        target.books().meter.settled(&account, &[]).await?;
+        target.books().meter.finish_dead_calls(&account).await?;
         shown.limits = Some(target.books().summary(&account, &snapshot.account, None, now).await?);
     }
     cli.out.show(&shown, text(&shown))?;

@@ -1,6 +1,6 @@
 //! Housekeeping, done by calls on their way, so that nothing needs to keep running.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use meterline_domain::{AccountId, Month, Refusal, Scope, day_of, limits};
@@ -18,12 +18,15 @@ const QUIET: Duration = Duration::from_secs(2);
 const SAMPLE: i32 = 16;
 
 impl Meter {
-    /// Finishes the account's dead calls, and returns all of its lanes with these pools.
-    pub async fn settled(&self, account: &AccountId, pools: &[PoolId]) -> Result<Survey, Refusal> {
-        self.without_dead(account, || self.survey(account, pools)).await
+    /// It takes one round trip if there is none. The account's gate must have been read.
+    pub async fn finish_dead_calls(&self, account: &AccountId) -> Result<(), Refusal> {
+        let lanes = || async {
+            Ok(Survey::new(HashMap::new(), escrow::lanes(&self.store, account, None).await?))
+        };
+        self.without_dead(account, lanes).await.map(drop)
     }
 
-    /// The same with every pool of a month.
+    /// Finishes the account's dead calls, and returns all of its lanes with every pool of a month.
     pub async fn settled_month(
         &self,
         account: &AccountId,
@@ -51,7 +54,7 @@ impl Meter {
     /// When the oldest running call was admitted. Dead calls are finished first, and the lanes of
     /// past months closed, so that a slow clock finds none of them to use.
     pub async fn oldest_hold(&self, account: &AccountId) -> Result<Option<Timestamp>, Refusal> {
-        let survey = self.settled(account, &[]).await?;
+        let survey = self.without_dead(account, || self.survey(account, &[])).await?;
         let month = day_of(survey.pool(&PoolId::Credits).month());
         let past: Vec<_> =
             survey.lanes.iter().filter(|lane| lane.payer.day < month).cloned().collect();
