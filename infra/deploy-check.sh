@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 root=$PWD work=$PWD/target/deploy-check
 source infra/tools.sh
 source infra/check/steps.sh
+source infra/check/routes.sh
 need "$SAM"
 need awscli==1.46.3
 need cargo-lambda==1.9.2
@@ -72,6 +73,7 @@ grep -q execute_prompt usage.csv
 every_command
 every_tool
 files
+other_routes
 telemetry
 rotate_secret
 guide "A Lambda tool" servers

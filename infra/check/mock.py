@@ -59,6 +59,9 @@ class Handler(BaseHTTPRequestHandler):
             self.reply_json({})
         elif self.headers["authorization"] != f"Bearer {PROVIDER_KEY}":
             self.reply_json({"error": {"message": "wrong key"}}, 401)
+        elif self.path == "/v1/embeddings":
+            data = [{"object": "embedding", "index": 0, "embedding": [0.6, 0.8]}]
+            self.reply_json({"data": data, "usage": {"prompt_tokens": 2}})
         else:
             self.complete(streamed=json.loads(body).get("stream", False))
 

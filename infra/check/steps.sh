@@ -156,6 +156,7 @@ files() {
   check=$(jq -r .audit.id <<<"$printed")
   jq '{labels, text: .file.text, name: "Résumé.pdf"}' <<<"$printed" >unkept.json
   holds ".items[0].id == \"$check\"" rest /v1/checks
+  holds 'tostring | contains("cap-7")' rest "/v1/checks/$check"
   rest "/v1/checks/$check/report" --data-binary @unkept.json | grep 'Résumé.pdf.*Lund v. Marsh' >/dev/null
 
   rest '/v1/reports/export?period=month&toolName=verify_document' -D headers.txt >filtered.csv
