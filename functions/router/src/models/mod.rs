@@ -18,7 +18,7 @@ use axum::{
 };
 use futures::StreamExt;
 use jiff::Timestamp;
-use meterline_domain::{Code, HoldId, Refusal};
+use meterline_domain::{Code, HoldId, JsonSize, Refusal};
 use meterline_meter::Answer;
 use meterline_prompt_tools::{Endpoint, STREAMED_FIELD, Streamed, remember};
 use meterline_providers::{Fields, Format};
@@ -38,6 +38,8 @@ use crate::{
 
 /// Silences to sit out before the headers go, after which a refusal can no longer be a status.
 const PATIENCE: usize = 4;
+/// A request with no more has at most 17 inputs, whose longest vectors come to under 4 MB.
+const FEW_VALUES: usize = 20;
 
 /// A call with what its route knows of it.
 struct ModelCall {
@@ -112,10 +114,15 @@ async fn serve(
         return response.map(|response| identified(response, Some(&id)));
     }
     // Lambda returns no more than 6 MB from an invocation that is not streamed.
-    let notes =
-        if endpoint == Endpoint::Embeddings { Notes::channel().0 } else { Notes::default() };
+    let may_be_large = endpoint == Endpoint::Embeddings && is_batch(&call.request.bytes);
+    let notes = if may_be_large { Notes::channel().0 } else { Notes::default() };
     let Answered { body, audit, .. } = detached(call.run(notes.into())).await??;
     Ok(identified(wire::json(StatusCode::OK, wire::text(&body)), Some(&audit)))
+}
+
+fn is_batch(embeddings_request: &[u8]) -> bool {
+    let JsonSize { values, listed_numbers, .. } = JsonSize::of(embeddings_request);
+    values - listed_numbers > FEW_VALUES
 }
 
 async fn relay(
