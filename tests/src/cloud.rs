@@ -28,6 +28,9 @@ use serde_json::{Value, json};
 pub use self::function::Function;
 use crate::{App, Tap, serve, vault::MemoryVault};
 
+/// Lambda's limit on an event, and on a reply that is not streamed.
+const PAYLOAD_BYTES: usize = 6 * 1024 * 1024;
+
 /// CloudFormation's description of a stack with these outputs.
 pub fn described_stack(outputs: &[(&str, &str)]) -> String {
     let member = |(key, value): &(&str, &str)| {
@@ -137,14 +140,13 @@ fn services(tap: Tap, vault: MemoryVault, tools: Tools) -> Router {
         if let Some(refusal) = function.refusal() {
             return refusal;
         }
-        let Some(reply) = function.invoke(payload).await else {
-            return ([("x-amz-function-error", "Unhandled")], "{}").into_response();
-        };
+        let failed = || ([("x-amz-function-error", "Unhandled")], "{}").into_response();
+        let Some(reply) = function.invoke(payload).await else { return failed() };
         if operation == "invocations" {
-            return axum::body::to_bytes(reply.into_body(), usize::MAX)
-                .await
-                .unwrap()
-                .into_response();
+            return match axum::body::to_bytes(reply.into_body(), PAYLOAD_BYTES).await {
+                Ok(payload) => payload.into_response(),
+                Err(_) => failed(),
+            };
         }
         let chunks = reply
             .into_body()
@@ -166,7 +168,7 @@ fn services(tap: Tap, vault: MemoryVault, tools: Tools) -> Router {
     Router::new()
         .route("/{version}/functions/{name}/{operation}", post(invoke))
         .route("/", post(json_api))
-        .layer(axum::extract::DefaultBodyLimit::max(6 * 1024 * 1024))
+        .layer(axum::extract::DefaultBodyLimit::max(PAYLOAD_BYTES))
 }
 
 fn secret(vault: &MemoryVault, request: &[u8]) -> Response {

@@ -245,3 +245,22 @@ async fn no_log_or_table_holds_a_key_a_secret_or_a_prompt() {
         assert!(!everything.contains(marker), "{marker}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn embeddings_pass_through_their_function_in_any_number() {
+    let model = "models.e = { kind = 'embedding', input_usd_per_million = '1' }";
+    let app =
+        App::now(&format!("[providers.v]\ntype = 'openai'\nbase_url = 'MOCK_URL'\n{model}")).await;
+    app.provider.script(|request| {
+        let vector = format!(r#"{{"embedding":[{}]}}"#, ["-0.012345678901234567"; 8192].join(","));
+        let inputs = request.body["input"].as_array().unwrap().len();
+        format!(r#"{{"data":[{}]}}"#, vec![vector; inputs].join(",")).into_response()
+    });
+    let cloud = Cloud::start(&app, true, 1).await;
+    // The most that is invoked plainly, the fewest that is streamed, and more than 6 MB.
+    for inputs in [17, 18, 40] {
+        let request = json!({ "model": "e", "input": vec!["a"; inputs] });
+        let answer = app.client.at(&cloud.url).post("/v1/embeddings", request).await.answer();
+        assert_eq!(answer["data"].as_array().unwrap().len(), inputs);
+    }
+}
