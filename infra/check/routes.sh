@@ -1,5 +1,6 @@
 # The routes that infra/deploy-check.sh's other steps do not reach.
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # `holds` sets `printed`.
 
 as_admin() { METERLINE_KEY=$TOKEN rest "$@"; }
 
